@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ovacl.data.features import Backbone
-from ovacl.data.folders import Listing, as_typed, scan, subfolders
+from ovacl.data.folders import Listing, as_typed, scan
 from ovacl.data.loading import features_by_class
 from ovacl.data.streams import BATCH_SIZE
 from ovacl.errors import OvaclError, check_choice
@@ -53,9 +53,7 @@ class Classifier:
 
     def __init__(self, method: str = "slda", **settings: Any) -> None:
         check_choice("method for a classifier", method, TEACHABLE)
-        self.settings = chosen = Settings(
-            data=".", method=method, **settings
-        )  # a folder's defaults
+        self.settings = chosen = Settings(".", method, **settings)  # a folder's defaults
         self.backbone = Backbone(str(chosen.backbone), chosen.image_size, chosen.device)
         self.classes: list[str] = []  # in order of arrival; a name's position is its label
         self.learner: Learner | None = None  # built when the shape of the features is known
@@ -99,11 +97,7 @@ class Classifier:
         for given in [images] if isinstance(images, str | Path) else images:
             if not isinstance(given, str | Path) or not (path := Path(given).expanduser()).exists():
                 raise OvaclError(f"{given} is not the path of a file or a folder")
-            links = (
-                [link for link in subfolders(path) if link.is_symlink()] if path.is_dir() else []
-            )
-            for place in (path, *links):
-                files += Listing(place).files_under(place) if place.is_dir() else [place]
+            files += Listing(path).files_with_links(path) if path.is_dir() else [path]
         x, broken = self.backbone.of_files(files, done=lambda count: None)
         if not len(x):
             raise OvaclError(f"none of the {len(files)} files found is a readable image")
@@ -118,7 +112,7 @@ class Classifier:
         settings = {k: v for k, v in asdict(self.settings).items() if k not in ("data", "device")}
         state = self.learner.state_dict() if self.learner else None
         contents = {"ovacl": FORMAT, "settings": settings, "classes": self.classes, "state": state}
-        with atomic(Path(path).expanduser()) as scratch:
+        with atomic(Path(path)) as scratch:
             torch.save(contents, scratch)
 
     @classmethod

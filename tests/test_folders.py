@@ -105,11 +105,8 @@ def test_very_uneven_classes_all_train_and_test(folder):
     assert ovacl.run(Settings(str(folder), "slda", backbone="pixels")).accuracy == 100
     by_default = ovacl.run(Settings(str(folder), backbone="pixels"))
     assert by_default.consolidated_at[-1] == by_default.task_ends[-1]
-    assert by_default.confusion.diagonal()[:3].tolist() == [
-        40,
-        1,
-        1,
-    ]  # two images are too few for SGD
+    # The last class is left out: its two images are too few for SGD.
+    assert by_default.confusion.diagonal()[:3].tolist() == [40, 1, 1]
 
 
 def test_too_little_is_refused_with_the_cause(tmp_path):
@@ -202,3 +199,16 @@ def test_flat_train_and_test_folders_are_not_taken_for_classes(tmp_path):
 def test_editing_loaded_data_does_not_reach_later_runs(folder):
     load(folder, "pixels").train_x.zero_()
     assert ovacl.run(Settings(str(folder), "slda", backbone="pixels")).accuracy == 100
+
+
+def test_a_linked_class_folder_is_read_and_watched_for_changes(folder, tmp_path):
+    paint(tmp_path / "elsewhere", BLUE, 5)
+    (folder / "blue").symlink_to(tmp_path / "elsewhere")
+    (folder / "red" / "loop").symlink_to(folder)
+    (folder / "red" / "gone.png").symlink_to(tmp_path / "nowhere")
+    assert load(folder, "pixels").train_y.bincount().tolist() == [4, 5, 5]
+    paint(tmp_path / "elsewhere", BLUE, 10)
+    assert load(folder, "pixels").train_y.bincount().tolist() == [8, 5, 5]
+    classifier = ovacl.Classifier(backbone="pixels")
+    classifier.teach(folder)
+    assert dict(classifier.label(folder).label.value_counts()) == {"blue": 10, "green": 6, "red": 6}

@@ -47,6 +47,11 @@ class Listing:
                 raise OvaclError(f"{self.root} holds more than the limit of {MAX_FILES:,} files")
         return found
 
+    def files_with_links(self, folder: Path) -> list[Path]:
+        """Also looks inside the subfolders that are links, as a class folder may be."""
+        links = [path for path in subfolders(folder) if path.is_symlink()]
+        return [file for place in (folder, *links) for file in self.files_under(place)]
+
     def images_among(self, files: list[Path]) -> list[Path]:
         images = []
         for path in files:
@@ -58,21 +63,20 @@ class Listing:
         return images
 
     def classes_in(self, folder: Path) -> Classes:
-        files: dict[Path, list[Path]] = {}
+        classes: Classes = {}
         for entry in sorted(folder.iterdir()):
             if is_clutter(entry.name):
                 self.skip(entry, "hidden or system item")
             elif entry.is_dir():
-                files[entry] = self.files_under(entry)
+                classes.setdefault(as_typed(entry.name), []).extend(self.files_under(entry))
             else:
                 self.skip(entry, "not inside a class folder")
-        classes: Classes = {}
-        for entry, candidates in files.items():
-            if images := self.images_among(candidates):
-                classes.setdefault(as_typed(entry.name), []).extend(images)
-            else:
-                self.skip(entry, "class with no image")
         return dict(sorted(classes.items()))
+
+    def keep_images(self, classes: Classes) -> Classes:
+        images = {name: self.images_among(files) for name, files in classes.items()}
+        self.skipped += [f"skipped {c}: class with no image" for c in images if not images[c]]
+        return {name: files for name, files in images.items() if files}
 
 
 def is_clutter(name: str) -> bool:
@@ -107,8 +111,8 @@ def named(folders: list[Path], patterns: tuple[str, ...]) -> list[Path]:
     return [folder for word in words for folder in folders if word.search(folder.name.lower())]
 
 
-def scan(folder: str | Path) -> Listing:
-    """List the images of each class, reading only their headers."""
+def list_files(folder: str | Path) -> Listing:
+    """List the files of each class, whether they are images or not."""
     listing = Listing(Path(folder).expanduser())
     if not listing.root.is_dir():
         raise OvaclError(f"{folder} is not a folder")
@@ -125,4 +129,11 @@ def scan(folder: str | Path) -> Listing:
         listing.skip(entry, "not the labelled training or test folder")
     listing.train = listing.classes_in(unwrapped(train))
     listing.test = listing.classes_in(unwrapped(test)) if test else {}
+    return listing
+
+
+def scan(folder: str | Path) -> Listing:
+    """List the images of each class, reading only their headers."""
+    listing = list_files(folder)
+    listing.train, listing.test = map(listing.keep_images, (listing.train, listing.test))
     return listing

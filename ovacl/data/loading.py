@@ -13,10 +13,10 @@ from tqdm import tqdm
 from ovacl.data import builtin
 from ovacl.data.dataset import Dataset, hold_out
 from ovacl.data.features import NO_NETWORK, Backbone, cached
-from ovacl.data.folders import Classes, Listing, as_typed, is_clutter, scan, subfolders, unwrapped
+from ovacl.data.folders import Classes, Listing, as_typed, list_files, scan
 from ovacl.errors import OvaclError
 from ovacl.settings import DATA_SETS, Settings
-from ovacl.storage import data_root, fingerprint
+from ovacl.storage import data_root, digest, fingerprint
 
 MAX_FOLDER_CLASSES = 1000
 
@@ -44,14 +44,10 @@ def source_of(data: str) -> str:
     """A fingerprint of the files behind `data`."""
     if data in DATA_SETS:
         return fingerprint(files) if (files := builtin.files_of(data)) else str(data_root())
-    root = unwrapped(Path(data))
-    holders = {root, *(unwrapped(part) for part in subfolders(root))}  # wherever classes can lie
-    entries = {entry for holder in holders for entry in holder.iterdir()}
-    listing = Listing(root)
-    for entry in [entry for entry in entries if entry.is_dir() and not is_clutter(entry.name)]:
-        if entry.parent == root or entry.is_symlink():
-            entries.update(listing.files_under(entry))
-    return fingerprint(path for path in entries if path.exists())
+    listing = list_files(data)
+    classes = [*listing.train.items(), *listing.test.items()]
+    contents = [(name, fingerprint(filter(Path.exists, files))) for name, files in classes]
+    return digest(contents, listing.skipped)
 
 
 def on_disk(name: str) -> bool:
