@@ -24,6 +24,14 @@ def test_uneven_and_blurred_streams():
     assert set(make_stream(DATA, blur=0.3).labels[:90].tolist()) > {0, 1}
 
 
+def test_a_stream_can_be_cut_to_some_of_its_tasks():
+    stream = make_stream(DATA)
+    assert stream.only(stop=2).tasks == [[0, 1], [2, 3]]
+    assert stream.only(1, 2).labels.equal(stream.labels[90:180])
+    with pytest.raises(OvaclError, match="none of the stream's 3 tasks"):
+        stream.only(3)
+
+
 def test_the_iid_stream_has_the_same_images():
     stream = make_stream(DATA, images_per_class=20)
     assert sorted(stream.shuffled(2).parts[0]) == sorted([*np.concatenate(stream.parts)] * 2)

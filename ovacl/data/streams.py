@@ -46,6 +46,12 @@ class Stream:
         """The label of every image, in stream order."""
         return self.data.train_y[np.concatenate(self.parts)]
 
+    def only(self, start: int = 0, stop: int | None = None) -> "Stream":
+        """The tasks from `start` up to but not including `stop`."""
+        if not self.tasks[start:stop]:
+            raise OvaclError(f"that range holds none of the stream's {len(self.tasks)} tasks")
+        return Stream(self.data, self.tasks[start:stop], self.parts[start:stop], self.seed)
+
     def shuffled(self, epochs: int = 1) -> "Stream":
         """The iid bound: the same images as one task, reshuffled for each epoch."""
         check_count("epochs", epochs)

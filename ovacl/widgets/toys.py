@@ -1,7 +1,6 @@
 """Panels on small situations: a memory filling up, two gradients, points in a plane."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from math import cos, radians, sin
 from typing import Any
 
@@ -28,9 +27,8 @@ def memory(
     images = load(data, "none")
 
     def view(progress: Progress, capacity: int, ratio: int, seed: int) -> View:
-        tasks = [images.labels[start : start + 2] for start in range(0, 10, 2)]
         shares = [1] + [1 / ratio] * 4
-        stream = make_stream(images, tasks, images_per_class=400, shares=shares, seed=seed)
+        stream = make_stream(images, images_per_class=400, shares=shares, seed=seed)
         policies = {"reservoir": reservoir, "class-balanced": class_balanced}
         kept = {name: Memory(capacity, policy, seed) for name, policy in policies.items()}
         for x, y in stream:
@@ -80,8 +78,7 @@ def boundaries(**parts: Any) -> Panel:
 
     def view(progress: Progress, tasks: int, t_conso: int, capacity: int, seed: int) -> View:
         data = blobs(seed)
-        whole = make_stream(data, seed=seed)
-        stream = replace(whole, tasks=whole.tasks[:tasks], parts=whole.parts[:tasks])
+        stream = make_stream(data, seed=seed).only(stop=tasks)
         schedule = Every(t_conso) if t_conso else None
         balanced = Memory(capacity, class_balanced, seed)
         learners = {

@@ -87,14 +87,13 @@ def mir(base: Settings, **parts: Any) -> Panel:
     @cache
     def learner_before(task: int) -> Learner:
         learner = build_learner(settings, stream.data.train_x.shape[1:], **parts)
-        earlier = replace(stream, tasks=stream.tasks[:task], parts=stream.parts[:task])
-        train(learner, earlier, checkpoints=0)
+        train(learner, stream.only(stop=task), checkpoints=0)
         return learner
 
     def view(progress: Progress, task: int, candidates: int) -> View:
         learner = deepcopy(learner_before(task))
         assert isinstance(learner, MIR)
-        x, y = next(iter(replace(stream, parts=stream.parts[task:])))
+        x, y = next(iter(stream.only(start=task)))
         learner.network.add_heads(y.tolist(), x)
         slots = learner.memory.sample(candidates)
         harm = learner.harm(x, y.tolist(), slots)
