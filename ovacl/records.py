@@ -129,7 +129,10 @@ def plain(value: Any) -> Any:
     return value
 
 
-def save_records(records: Iterable[Record], path: str | Path) -> None:
+def save_records(records: Record | Iterable[Record], path: str | Path) -> None:
+    records = list(records) if isinstance(records, Iterable) else [records]
+    if not all(isinstance(record, Record) for record in records):
+        raise OvaclError("only records can be saved; from a table, pass its `record` column")
     lines = [json.dumps(record.to_json(), separators=(",", ":")) + "\n" for record in records]
     with atomic(Path(path)) as scratch:
         scratch.write_text("".join(lines), encoding="utf-8")
@@ -139,5 +142,7 @@ def load_records(path: str | Path) -> list[Record]:
     try:
         lines = Path(path).expanduser().read_text(encoding="utf-8-sig").split("\n")
         return [Record.from_json(json.loads(line)) for line in lines if line.strip()]
+    except (FileNotFoundError, IsADirectoryError):
+        raise OvaclError(f"there is no file {path}") from None
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise OvaclError(f"{path} is not a file of ovacl records, one a line ({error})") from None

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,3 +46,16 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def caching() -> Iterator[None]:
+    """A cache that is full or read-only must not cost the result that was on its way there."""
+    try:
+        yield
+    except (OSError, RuntimeError):  # torch.save raises the second
+        warnings.warn(
+            f"cannot write to {cache_root()}, so this work is not kept for next time; "
+            "make room there, or set OVACL_CACHE to another folder",
+            stacklevel=1,
+        )

@@ -16,7 +16,7 @@ from ovacl.errors import OvaclError, check_count
 from ovacl.experiment import data_for, run
 from ovacl.records import Record, library_versions, load_records, save_records
 from ovacl.settings import Settings
-from ovacl.storage import cache_root, digest
+from ovacl.storage import cache_root, caching, digest
 
 BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 # joblib takes a worker that loads a second data set for a leak, and restarts it. Nothing is lost.
@@ -45,7 +45,7 @@ def code_version() -> str:
 def saved(path: Path) -> Record | None:
     try:
         return load_records(path)[0]
-    except (FileNotFoundError, IndexError, OvaclError):
+    except (OSError, IndexError, OvaclError):
         return None
 
 
@@ -70,7 +70,8 @@ def sweep(runs: Iterable[Settings], jobs: int = -1, quiet: bool = False) -> list
     title = f"training {len(todo)} of {len(paths)} runs, reusing {len(records)}"
     with tqdm(desc=title, total=len(todo), bar_format=BAR, disable=quiet, mininterval=0.5) as bar:
         for done, (settings, record) in enumerate(finished(todo, jobs, bar), start=1):
-            save_records([record], paths[settings])
+            with caching():
+                save_records(record, paths[settings])
             records[settings] = record
             bar.update(done - bar.n)
     return [records[settings] for settings in runs]

@@ -6,7 +6,7 @@ import time
 
 import joblib
 import pytest
-from helpers import QUICK, outcome
+from helpers import BLUE, QUICK, RED, outcome, paint
 
 import ovacl
 from ovacl import sweeps
@@ -60,3 +60,23 @@ def test_a_saved_run_never_answers_for_other_settings_or_when_damaged():
 
 def test_a_setting_that_a_method_ignores_does_not_count_as_more_seeds():
     assert len(ovacl.grid(method=["finetune", "er"], memory=[10, 20, 30])) == 4
+
+
+def test_a_cache_that_cannot_be_written_loses_no_result(tmp_path, monkeypatch):
+    paint(tmp_path / "pics" / "red", RED)
+    paint(tmp_path / "pics" / "blue", BLUE)
+    (tmp_path / "a file").touch()  # unlike a read-only folder, this stops root too
+    monkeypatch.setenv("OVACL_CACHE", str(tmp_path / "a file"))
+    runs = ovacl.grid(data=str(tmp_path / "pics"), method="slda", backbone="pixels", seed=[0, 1])
+    with pytest.warns(UserWarning, match="set OVACL_CACHE"):
+        assert [record.accuracy for record in ovacl.sweep(runs, 1)] == [100, 100]
+
+
+def test_one_record_can_be_saved_and_a_mistake_leaves_the_file_whole(tmp_path):
+    record, file = ovacl.run(ovacl.Settings(**QUICK)), tmp_path / "runs.jsonl"
+    with pytest.raises(ovacl.OvaclError, match="there is no file"):
+        ovacl.load_records(file)
+    ovacl.save_records(record, file)
+    with pytest.raises(ovacl.OvaclError, match="`record` column"):
+        ovacl.save_records(ovacl.table([record]), file)
+    assert list(map(outcome, ovacl.load_records(file))) == [outcome(record)]

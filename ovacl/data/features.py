@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from ovacl.errors import OvaclError
 from ovacl.network import usable
-from ovacl.storage import atomic, cache_root, digest
+from ovacl.storage import atomic, cache_root, caching, digest
 
 PAPER_WEIGHTS = {"resnet18": "resnet18.tv_in1k"}  # torchvision's; timm's default is a later recipe
 NO_NETWORK = ("none", "pixels")
@@ -131,6 +131,6 @@ def cached(path: Callable[[], Path], compute: Callable[[], Any]) -> Any:
         return torch.load(path(), weights_only=True)
     except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
         value = compute()
-    with atomic(path()) as scratch:
+    with caching(), atomic(path()) as scratch:
         torch.save(value, scratch)
     return value
