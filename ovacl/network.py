@@ -35,9 +35,12 @@ class Network:
         self.rows: dict[int, int] = {}  # label -> its head, in order of arrival
         self.weight = self.bias = torch.zeros(0, device=device)
         self._identity: np.ndarray = np.zeros(0)
-        self.trainable = [p for p in self.body.parameters() if p.requires_grad]
-        if not self.trainable:
-            self.body.eval()  # frozen means BatchNorm's statistics too
+        self._body_parameters = list(self.body.parameters())
+
+    @property
+    def trainable(self) -> list[nn.Parameter]:
+        """The body's parameters that are not frozen just now."""
+        return [p for p in self._body_parameters if p.requires_grad]
 
     def add_heads(self, labels: Sequence[int], x: Tensor) -> None:
         """Give each new label a head: zero on fixed features, else drawn as `nn.Linear` draws."""
@@ -88,7 +91,7 @@ class Network:
 
     def gradient(self, x: Tensor, error_from: Callable[[Tensor], Tensor]) -> list[Tensor]:
         """The gradient of a loss summed over `x`, given the error that it makes of the scores."""
-        if not self.trainable:
+        if not self.trainable:  # a wholly frozen body keeps its BatchNorm statistics too
             return self._head_gradient(self.features(x), error_from)[0]
         with torch.enable_grad(), self.evaluating() if len(x) == 1 else nullcontext():
             output = self.body(x).flatten(1)  # BatchNorm cannot train on one image

@@ -57,6 +57,26 @@ def test_a_frozen_body_does_not_move(kind):
     torch.testing.assert_close(body.state_dict(), before, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("kind", [ovacl.ER, ovacl.MIR, ovacl.GEM, ovacl.OneVsAll])
+def test_a_body_can_be_frozen_and_thawed_along_the_stream(kind):
+    stream, body = ovacl.make_stream(clusters()), body_with_batch_norm().requires_grad_(False)
+    learner = kind(body, memory=ovacl.TaskMemory(20, stream.task_lengths))
+
+    def moved_by(tasks):
+        before = deepcopy(body.state_dict())
+        for x, y in tasks:
+            learner.observe(x, y)
+        return {name for name, now in body.state_dict().items() if not now.equal(before[name])}
+
+    assert moved_by(stream.only(stop=1)) == set()
+    body[1].requires_grad_(True)
+    moved = moved_by(stream.only(start=1))
+    assert moved >= {"1.weight", "1.running_mean"}
+    assert "0.weight" not in moved
+    body.requires_grad_(False)
+    assert moved_by(stream.only(start=1)) == set()
+
+
 def test_mir_s_scoring_and_testing_leave_a_learning_body_as_it_was():
     data, learner = clusters(), ovacl.MIR(body_with_batch_norm())
     learner.observe(data.train_x[:30], data.train_y[:30])

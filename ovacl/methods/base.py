@@ -30,7 +30,7 @@ class Learner:
 
     Args:
         model: any torch module that maps a batch to features; None if the inputs are features.
-            Whatever is frozen in it must be frozen before the learner is built.
+            Any part of it may be frozen, at any time, with `requires_grad_(False)`.
             The learner adds a linear head for each label as it arrives.
         lr: the SGD rate, for a loss that is summed and divided by the number of stream images.
         memory: where past images are kept.
