@@ -4,12 +4,17 @@ from functools import cache
 
 import numpy as np
 import pytest
+from helpers import learner_for
 
 import ovacl
 from ovacl import paper, tables
+from ovacl.classifier import lead
+from ovacl.consolidation import consolidate
 from ovacl.data.toys import blobs
+from ovacl.experiment import build_stream, data_for
 from ovacl.settings import FROZEN_RATES, Settings
 from ovacl.studies import OWN_RATES, STUDIES
+from ovacl.training import Examiner
 
 SEEDS = range(5)
 
@@ -87,6 +92,36 @@ def test_lessons_6_and_7_ova_without_and_with_consolidation():
     assert each("forgetting", "ova").mean() > each("forgetting", **off).mean()
 
 
+def last_pass_gains(period, seed):
+    """How many points each task gains from the stream's last consolidation."""
+    settings = Settings(backbone="pixels", memory=200, t_conso=period, checkpoints=0, seed=seed)
+    stream = build_stream(settings, data_for(settings))
+    before = []
+
+    def watched(learner):
+        if learner.seen == stream.task_ends[-1]:
+            before.append(Examiner(stream).test(learner, learner.seen).task_accuracy)
+        consolidate(learner)
+
+    return ovacl.run(settings, consolidate=watched).accuracy_matrix[-1] - before[0]
+
+
+def test_lesson_7_a_pass_helps_the_last_classes_most_and_frequent_ones_do_little():
+    once, often = (np.array([last_pass_gains(period, s) for s in SEEDS]) for period in (4000, 200))
+    assert once.mean(axis=0).argmax() == 4
+    assert (np.abs(often).mean(axis=1) < np.abs(once).mean(axis=1) / 2).all()
+
+
+def test_lesson_8_on_mnist_5k_the_trade_levels_off_and_frequent_passes_do_no_harm():
+    def mean(measure, period):
+        return each(measure, "ova", backbone="pixels", t_conso=period).mean()
+
+    gained = mean("plasticity", 500) - mean("plasticity", "off")
+    for period in (50, 100, 250):
+        assert abs(mean("plasticity", period) - mean("plasticity", 500)) < gained / 4
+        assert mean("accuracy", period) > mean("accuracy", 500) - 1
+
+
 @pytest.mark.parametrize("memory", paper.MEMORIES)
 def test_lesson_8_the_period_is_a_lever_with_a_peak_in_the_middle(memory):
     runs = ovacl.recorded("periods").query("memory == @memory")
@@ -130,6 +165,18 @@ def test_lesson_10_larger_images_and_the_adaptive_schedule():
     )
     assert adaptive.anytime_accuracy >= best.anytime_accuracy - 0.3
     assert adaptive.consolidations <= best.consolidations / 3
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_lesson_11_mistakes_gather_among_the_small_leads(seed):
+    data = ovacl.load(backbone="pixels")
+    stream = ovacl.make_stream(data, [[0, 1, 3, 4], [7]], images_per_class=80, seed=seed)
+    learner = learner_for("slda", stream)
+    ovacl.train(learner, stream, checkpoints=0)
+    known = np.isin(data.test_y, learner.classes)
+    x, y = data.test_x[known], data.test_y[known]
+    wrong = (learner.predict(x) != y)[lead(learner.scores(x)).argsort()].float()
+    assert wrong[:50].mean() > 5 * wrong[50:].mean()
 
 
 def test_the_rates_in_use_are_the_best_on_validation_data():
