@@ -7,6 +7,7 @@ from math import prod
 from threading import Lock
 from typing import Any
 
+import torch
 from torch import nn
 
 from ovacl.consolidation import Every, Schedule, adaptive, twenty_times
@@ -109,12 +110,15 @@ def run(
         stream = build_stream(settings, data_for(settings))
         shape = stream.data.train_x.shape[1:]
         learner = build_learner(settings, shape, stream.task_lengths, **parts)
-        record = train(
-            learner,
-            stream,
-            checkpoints=settings.checkpoints,
-            threads=settings.threads,
-            progress=progress,
-        )
+        # Heads alone learn without autograd, whose bookkeeping is a seventh of a step. A caller's
+        # parts may need it.
+        with torch.inference_mode(not parts and not learner.network.trainable):
+            record = train(
+                learner,
+                stream,
+                checkpoints=settings.checkpoints,
+                threads=settings.threads,
+                progress=progress,
+            )
     replaced = {"replaced": sorted(parts)} if parts else {}
     return replace(record, settings=plain(asdict(settings)) | replaced)

@@ -14,6 +14,7 @@ from torch import nn
 import ovacl
 from ovacl import DivergedError, OvaclError, Settings
 from ovacl.experiment import build_stream, data_for
+from ovacl.losses import binary_cross_entropy, error_of
 from ovacl.settings import METHODS, REPLAY_METHODS
 
 
@@ -38,6 +39,19 @@ def test_one_seed_gives_one_result(method):
     assert outcome(ovacl.run(settings)) == outcome(first)
     assert ovacl.run(replace(settings, checkpoints=15)).head_norms == first.head_norms
     assert ovacl.run(replace(settings, seed=1)).head_norms != first.head_norms
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_run_on_fixed_features_is_the_same_as_train(method):
+    settings = Settings(method=method, **QUICK)
+    stream = build_stream(settings, data_for(settings))
+    by_hand = ovacl.train(learner_for(method, stream), stream, checkpoints=settings.checkpoints)
+    assert outcome(ovacl.run(settings)) | {"settings": {}} == outcome(by_hand)
+
+
+def test_a_caller_s_part_may_use_autograd_on_fixed_features():
+    derived = ovacl.run(Settings(**QUICK), error=error_of(binary_cross_entropy))
+    assert derived.head_norms == pytest.approx(ovacl.run(Settings(**QUICK)).head_norms, rel=1e-4)
 
 
 def test_all_continual_methods_see_the_same_stream():
