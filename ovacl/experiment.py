@@ -110,7 +110,7 @@ def run(
         stream = build_stream(settings, data_for(settings))
         shape = stream.data.train_x.shape[1:]
         learner = build_learner(settings, shape, stream.task_lengths, **parts)
-        # Heads alone learn without autograd, whose bookkeeping is a seventh of a step. A caller's
+        # Heads alone learn without autograd, whose bookkeeping is a tenth of a step. A caller's
         # parts may need it.
         with torch.inference_mode(not parts and not learner.network.trainable):
             record = train(
