@@ -28,6 +28,7 @@ def test_a_stream_can_be_cut_to_some_of_its_tasks():
     stream = make_stream(DATA)
     assert stream.only(stop=2).tasks == [[0, 1], [2, 3]]
     assert stream.only(1, 2).labels.equal(stream.labels[90:180])
+    assert set(make_stream(DATA, blur=0.3).only(stop=1).labels.tolist()) == {0, 1}
     with pytest.raises(OvaclError, match="none of the stream's 3 tasks"):
         stream.only(3)
 

@@ -47,10 +47,12 @@ class Stream:
         return self.data.train_y[np.concatenate(self.parts)]
 
     def only(self, start: int = 0, stop: int | None = None) -> "Stream":
-        """The tasks from `start` up to but not including `stop`."""
-        if not self.tasks[start:stop]:
+        """The tasks from `start` up to but not including `stop`, and only their classes."""
+        tasks, y = self.tasks[start:stop], self.data.train_y.numpy()
+        if not tasks:
             raise OvaclError(f"that range holds none of the stream's {len(self.tasks)} tasks")
-        return Stream(self.data, self.tasks[start:stop], self.parts[start:stop], self.seed)
+        parts = [part[np.isin(y[part], np.concatenate(tasks))] for part in self.parts[start:stop]]
+        return Stream(self.data, tasks, parts, self.seed)
 
     def shuffled(self, epochs: int = 1) -> "Stream":
         """The iid bound: the same images as one task, reshuffled for each epoch."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from ovacl import plots
 from ovacl.consolidation import Every
 from ovacl.data.loading import load
-from ovacl.data.streams import make_stream
+from ovacl.data.streams import make_stream, split_classes
 from ovacl.data.toys import blobs
 from ovacl.memory import Memory, Policy, class_balanced, reservoir
 from ovacl.methods.er import ER
@@ -27,8 +27,8 @@ def memory(
     images = load(data, "none")
 
     def view(progress: Progress, capacity: int, ratio: int, seed: int) -> View:
-        shares = [1] + [1 / ratio] * 4
-        stream = make_stream(images, images_per_class=400, shares=shares, seed=seed)
+        tasks, shares = split_classes(images.labels[:10], 2), [1] + [1 / ratio] * 4
+        stream = make_stream(images, tasks, images_per_class=400, shares=shares, seed=seed)
         policies = {"reservoir": reservoir, "class-balanced": class_balanced}
         kept = {name: Memory(capacity, policy, seed) for name, policy in policies.items()}
         for x, y in stream:
