@@ -1,6 +1,8 @@
-"""The tables under other readings of what the paper leaves unstated, on validation data.
+"""The tables under other readings of what the paper leaves unstated.
 
-Usage: python benchmarks/readings.py [mnist] [gem] [ova] [mir]
+Usage: python benchmarks/readings.py [mnist] [gem] [ova] [mir] [scratch]
+Readings are compared on validation data. `scratch` chooses nothing: it explains a miss, on the seed
+and the test data of the recorded cell, in ten minutes a run.
 """
 
 import sys
@@ -13,6 +15,8 @@ from joblib import Parallel, delayed
 from torch import Tensor, nn
 
 from ovacl.experiment import build_learner, build_stream, data_for, run
+from ovacl.methods.base import Learner
+from ovacl.methods.er import ER, replay_step
 from ovacl.methods.ova import OneVsAll
 from ovacl.models import seeded
 from ovacl.records import Record
@@ -78,6 +82,28 @@ def gem(reading: str, data: str, seed: int) -> Record:
     return run(Settings(data, "gem", margin=margin, validation=True, checkpoints=0, seed=seed))
 
 
+class OtherClasses(ER):
+    """Replays the classes absent from the batch, which stand in for "earlier tasks"."""
+
+    def retrieve(self, x: Tensor, labels: list[int]) -> list[int]:
+        return self.memory.sample_others(len(labels), labels) or super().retrieve(x, labels)
+
+
+def step_apart(learner: Learner, x: Tensor, labels: list[int], slots: list[int]) -> None:
+    """ER's loss, but BatchNorm sees the stream batch and the replayed one separately."""
+    new, old = learner.gradient(x, labels), learner.gradient(*learner.memory.read(slots))
+    learner.descend([a + b for a, b in zip(new, old, strict=True)], len(labels))
+
+
+def scratch(reading: str, memory: int, seed: int) -> Record:
+    settings = Settings("cifar10", "er", backbone="none", memory=memory, seed=seed)
+    usual = build_learner(settings, (3, 32, 32))
+    method = OtherClasses if "other classes" in reading else ER
+    step = step_apart if "apart" in reading else replay_step
+    learner = method(usual.model, lr=usual.lr, memory=usual.memory, replay_step=step, seed=seed)
+    return train(learner, build_stream(settings, data_for(settings)), checkpoints=0)
+
+
 # name -> the run, its readings, and the table's columns
 QUESTIONS = {
     "mnist": (
@@ -92,15 +118,16 @@ QUESTIONS = {
     ),
     "gem": (gem, ["margin 0.5", "margin 1", "margin 2"], ["mnist"]),
     "mir": (mir, ["rate 0.1", "rate 0.4", "rate 0.1, plain rise"], [200, 500, 1000]),
+    "scratch": (scratch, ["as chosen", "other classes", "other classes, apart"], [1000]),
 }
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or QUESTIONS:
         measure, readings, columns = QUESTIONS[name]
-        runs = list(product(readings, columns, SEEDS))
+        runs = list(product(readings, columns, [0] if name == "scratch" else SEEDS))
         records = Parallel(-1)(delayed(measure)(*one) for one in runs)
         results = pd.DataFrame(runs, columns=["reading", "column", "seed"])
-        for value in ("accuracy", "forgetting"):
+        for value in ("accuracy", "forgetting", "plasticity"):
             results[value] = pd.Series([getattr(r, value) for r in records], dtype=float)
             means = results.pivot_table(value, "reading", "column", sort=False)
             print(f"{name}: {value}\n{means.round(1).to_markdown()}\n", flush=True)

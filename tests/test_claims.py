@@ -187,11 +187,13 @@ def test_the_rates_in_use_are_the_best_on_validation_data():
 
 @pytest.mark.parametrize("study", STUDIES)
 def test_the_records_are_of_the_runs_that_each_study_lists(study):
-    recorded, listed = (
-        [Settings(**r.settings) for r in ovacl.recorded(study).record],
-        STUDIES[study].runs(),
-    )
-    assert recorded == listed or (study == "scratch" and set(recorded) < set(listed))
+    assert [Settings(**r.settings) for r in ovacl.recorded(study).record] == STUDIES[study].runs()
+
+
+def test_every_cell_of_both_tables_holds_a_measured_value():
+    runs = ovacl.recorded("table1", "table2", "scratch")
+    for cell in paper.TABLE_1 + paper.TABLE_2:
+        assert len(tables.runs_of(cell, runs)) == (1 if cell.from_scratch else 15), cell
 
 
 def test_a_cell_that_misses_the_paper_is_shown_as_such():
