@@ -19,7 +19,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 import ovacl
 from ovacl.data.patches import on_patches, patch_features
-from ovacl.methods.apart import ERApart
+from ovacl.methods.apart import ERApart, MIRApart
 from ovacl.methods.gem import dual_weights, project
 from ovacl.randomness import seeded
 
@@ -68,6 +68,20 @@ def test_er_apart_replays_other_classes_and_shows_batch_norm_two_batches():
     learner.observe(x, y)
     loss = cross_entropy(model(x), y) + cross_entropy(model(X[slots]), Y[slots])
     assert_same(learner, stepped(model, loss).eval())
+
+
+def test_mir_apart_scores_the_plain_rise_on_batch_statistics_and_moves_nothing():
+    torch.manual_seed(0)
+    learner = MIRApart(nn.Sequential(nn.Linear(6, 5), nn.BatchNorm1d(5)), lr=0.3)
+    learner.observe(X[:30], Y[:30])
+    for notes in learner.memory.extras:
+        notes["lowest_loss"] = 0.0  # which `MIR` would count from
+    model, state = twin(learner), deepcopy(learner.network.state_dict())
+    before = cross_entropy(model(X[:30]), Y[:30], reduction="none")
+    stepped(model, cross_entropy(model(X[30:]), Y[30:]))
+    after = cross_entropy(model(X[:30]), Y[:30], reduction="none")
+    torch.testing.assert_close(learner.harm(X[30:], Y[30:], list(range(30))), after - before)
+    torch.testing.assert_close(learner.network.state_dict(), state, rtol=0, atol=0)
 
 
 def test_there_is_no_negative_among_one_class_whatever_the_label_s_type():
