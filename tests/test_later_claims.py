@@ -239,6 +239,15 @@ def test_lesson_13_the_package_s_negatives_are_near_the_best_on_validation_data(
     learner = ovacl.ManyNegatives()
     assert (learner.negatives, learner.weight) == (50, 4)
     assert (search.max() - search.loc[50, 4] < 1).all()
+    assert search.mean(axis=1).idxmax() == (50, 16)
+
+
+def test_the_negatives_chosen_on_validation_data_gain_on_both_data_sets():
+    runs = ovacl.recorded("hundred", "fair", "many").query("memory == 1000")
+    runs = runs[(runs.name == "OvA conso") | (runs.weight == 16)]
+    gains = ovacl.paired(runs, "OvA conso").set_index("data")
+    assert gains.low["cifar10"] > 0 and gains.low["cifar100"] > 0
+    assert gains.accuracy["cifar100"] >= 34
 
 
 @pytest.mark.slow

@@ -44,7 +44,7 @@ def redraw(figures: Path) -> list[Path]:
             extensions[~extensions.memory.isin([20, 50, 200, 500])]
         ),
         "extension_no_pretraining": tables.with_storage(unaided),
-        "extension_hundred": tables.with_storage(read("hundred")),
+        "extension_hundred": tables.with_storage(read("hundred", "many")),
         "extension_negatives": tables.summary(read("negatives"), ["data", "name"], ["accuracy"]),
         "extension_dinov2": tables.with_storage(read("dinov2")),
         "extension_schedules": tables.adaptive_against_fixed(schedules),

@@ -97,6 +97,13 @@ def negatives() -> list[Settings]:
     return for_validation(cifar(**axes, **HUNDRED) + cifar(**axes))
 
 
+def many() -> list[Settings]:
+    """The one setting in `negatives` that is best over both data sets, on the test data of both."""
+    best = recorded("negatives").groupby("name").accuracy.mean().idxmax()
+    chosen = [run for run in negatives() if run.name == best]
+    return [run.but(validation=False, seed=seed) for run in chosen for seed in FIVE]
+
+
 def patch_ridges() -> list[Settings]:
     return for_validation(cifar(method="slda", backbone="patches", ridge=[3, 30, 300]))
 
@@ -161,6 +168,7 @@ STUDIES = {
     "hundred-rates": Study(partial(candidates, [*RATES[1:], 0.08, 0.2], **HUNDRED), 3),
     "hundred": Study(hundred, 4),
     "negatives": Study(negatives, 1),
+    "many": Study(many, 1),
     "dinov2-rates": Study(partial(candidates, [0.0003, 0.002, 0.0125], **DINOV2), 30),
     "dinov2": Study(partial(winners, "dinov2-rates"), 30),
     "patch-ridges": Study(patch_ridges, 1),
