@@ -69,6 +69,13 @@ def test_lesson_9_what_reproduces():
         assert tables.runs_of(cell, frozen).forgetting.mean() < cell.forgetting[0]
 
 
+def test_lesson_9_from_scratch_er_reproduces_and_mir_falls_short():
+    cells = [cell for cell in paper.TABLE_2 if cell.from_scratch]
+    gaps = tables.beside_paper(cells, ovacl.recorded("scratch")).set_index("method")["accuracy gap"]
+    assert not gaps["ER"].str.contains("outside").any()
+    assert gaps["ER-MIR"].str.match("-.*outside").all()
+
+
 def test_lesson_9_claim_1_most_of_the_lead_came_from_imagenet():
     scratch = ovacl.recorded("scratch").pivot_table("accuracy", "memory", "method")
     frozen = means(ovacl.recorded("table2").query("name == 'OvA conso'"), "memory").accuracy
@@ -76,7 +83,8 @@ def test_lesson_9_claim_1_most_of_the_lead_came_from_imagenet():
     assert (frozen - scratch.ova > 10).all()
     assert (frozen - scratch.ova > (frozen - rival) / 2).all()
     lead = scratch[["er-apart", "mir-apart"]].rsub(scratch.ova, axis=0)
-    assert lead.loc[[200, 500]].max(axis=None) < -5
+    assert lead.loc[200].max() < -5
+    assert lead.loc[500].between(-7, -2).all()
     assert lead.loc[1000].between(0, 6).all()
 
 

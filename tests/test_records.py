@@ -59,6 +59,11 @@ def test_the_rates_in_use_are_the_best_on_validation_data():
         assert OWN_RATES.get(name, METHODS[method].frozen_rate) == rate, name
 
 
+def test_ova_s_rate_from_scratch_is_the_best_on_validation_data():
+    best = ovacl.recorded("scratch-rates").set_index("lr").accuracy.idxmax()
+    assert set(ovacl.recorded("scratch").query("method == 'ova'").lr) == {best}
+
+
 def test_the_adaptive_schedule_does_not_hang_on_its_tolerance():
     runs = ovacl.recorded("tolerances").groupby("tolerance")
     means = runs.anytime_accuracy.mean()

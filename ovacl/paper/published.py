@@ -9,6 +9,7 @@ from typing import Any
 from ovacl.experiments.settings import Settings
 
 SEEDS = 15
+SCRATCH_SEEDS = {"er-apart": 3, "mir-apart": 1, "gem": 1}  # fewer, the longer that a run takes
 MEMORIES = (200, 500, 1000)
 
 Published = tuple[float, float]  # a mean in percent, and its ±
@@ -28,8 +29,8 @@ class Cell:
         return self.settings.data == "cifar10" and self.settings.backbone == "none"
 
     def runs(self) -> list[Settings]:
-        seeds = range(1 if self.from_scratch else SEEDS)
-        return [replace(self.settings, seed=seed) for seed in seeds]
+        seeds = SCRATCH_SEEDS[self.settings.method_name] if self.from_scratch else SEEDS
+        return [replace(self.settings, seed=seed) for seed in range(seeds)]
 
 
 def mnist(method: str) -> Settings:

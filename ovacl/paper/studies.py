@@ -22,7 +22,7 @@ PERIODS = [100, 250, 500, 1000, 2500, 5000, 10_000, 10_001, 25_000, "off"]
 RATES = [0.0008, 0.002, 0.005, 0.0125, 0.03]
 RIDGES = [30, 100, 300, 1000, 3000]
 SGD_METHODS = ["er", "mir", "gem", "er-ace", "ova"]
-OWN_RATES = {"OvA": 0.0008, "ER-MIR conso": 0.002}  # where `rates` beats the method's default
+OWN_RATES = {"OvA": 0.0008, "ER-MIR conso": 0.002, "GEM": 0.005}  # where `rates` beats the default
 RANDOM_FEATURES = 8000
 HUNDRED = {"data": "cifar100", "classes_per_task": 10}
 DINOV2 = {"backbone": "vit_small_patch14_dinov2", "image_size": 112}
@@ -41,7 +41,11 @@ def table2(from_scratch: bool) -> list[Settings]:
 
 def scratch() -> list[Settings]:
     """Table 2's rows, and the one that it lacks: OvA conso under the same protocol."""
-    return table2(from_scratch=True) + cifar(backbone="none", memory=list(MEMORIES))
+    return table2(from_scratch=True) + cifar(backbone="none", memory=list(MEMORIES), seed=range(2))
+
+
+def scratch_rates() -> list[Settings]:
+    return cifar(backbone="none", memory=500, lr=[0.03, 0.1], validation=True)
 
 
 def periods() -> list[Settings]:
@@ -156,7 +160,8 @@ class Study:
 STUDIES = {
     "table1": Study(table1, 2),
     "table2": Study(partial(table2, from_scratch=False), 3),
-    "scratch": Study(scratch, 200),
+    "scratch": Study(scratch, 230),
+    "scratch-rates": Study(scratch_rates, 7),
     "periods": Study(periods, 8),
     "rates": Study(rates, 6),
     "fair": Study(fair, 5),

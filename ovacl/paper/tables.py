@@ -48,7 +48,8 @@ def beside_paper(cells: Sequence[Cell], runs: pd.DataFrame) -> pd.DataFrame:
         close = CLOSE_FROM_SCRATCH if cell.from_scratch else CLOSE
         outside = " (outside)" if abs(gap) > close else ""
         row["accuracy gap"] = f"{gap:+.1f}{outside}" if len(ours) else "-"
-        rows.append(row | {"made by": ", ".join({r.versions["ovacl"] for r in ours.record})})
+        versions = sorted({record.versions["ovacl"] for record in ours.record})
+        rows.append(row | {"made by": ", ".join(versions)})
     return pd.DataFrame(rows)
 
 
